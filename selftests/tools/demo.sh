@@ -29,6 +29,10 @@ shows_the_trap_and_names_the_culprit() {
 	row 'never yield, rescue off' | awk '{ exit !($7 == "s" || ($7 == "ms" && $6 >= 100)) }'
 	# On a loaded machine the report may rightly blame the kernel.
 	grep -E 'task "loop-1" on worker 0: computing|task "loop-1" .*not its fault' "$scratch/out"
+}
+
+names_the_culprits_line() {
+	succeeds demo --no-echo -w 1 -d 200ms
 	grep -E '^    [a-z_]+ at .*\.[ch]:[0-9]+|not its fault' "$scratch/out"
 }
 
@@ -94,5 +98,5 @@ names_what_cannot_work() {
 # Under emulation, 200 loops take many seconds to start.
 [[ $CPUSLICE_SOURCE == module ]] ||
 	check shows_echo_beside_plain_threads shows_echo_beside_plain_threads
-cases shows_every_way shows_the_trap_and_names_the_culprit options_take_effect no_loops_do_no_work \
-	says_why_this_source refuses_bad_options names_what_cannot_work
+cases shows_every_way shows_the_trap_and_names_the_culprit names_the_culprits_line \
+	options_take_effect no_loops_do_no_work says_why_this_source refuses_bad_options names_what_cannot_work
