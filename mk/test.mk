@@ -27,6 +27,7 @@ $(TEST_PROGS): private override LDFLAGS += -Wl,--wrap=alarm
 $(TEST_PROGS): $(O)/%: $(O)/obj/%.o $(MORE_TIME) $(O)/obj/internal.a
 	$(call say,LD) $(LINK)
 $(O)/selftests/io/curl $(call objects,selftests/io/curl.c): private PKGS += libcurl
+$(O)/selftests/io/pool_start: private override LDFLAGS += -Wl,--wrap=pthread_create
 $(O)/selftests/kmod/planted_library: private override LDFLAGS += -shared
 
 # T picks tests by layer or by layer/name, with or without the directory and the suffix.

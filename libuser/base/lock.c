@@ -47,13 +47,25 @@ bool lock_try_briefly(struct lock *lock)
 	return lock_spin(lock, LOCK_FREE);
 }
 
+/* Each sleep is as long as all before it, or many waiters would take the CPU from the holder. */
+static void lock_sleep(struct lock *lock, uint32_t kind)
+{
+	const int64_t began = clock_now();
+
+	while (atomic_exchange(&lock->state, kind | LOCK_CONTENDED) != kind) {
+		const int64_t now = clock_now();
+
+		futex_wait(&lock->state, kind | LOCK_CONTENDED,
+			   now + max64(LOCK_RECHECK, now - began));
+	}
+}
+
 void lock_acquire_slow(struct lock *lock)
 {
 	const uint32_t kind = load_relaxed(&lock->state) & LOCK_ORDERING;
 
 	if (!lock_spin(lock, kind))
-		while (atomic_exchange(&lock->state, kind | LOCK_CONTENDED) != kind)
-			futex_wait(&lock->state, kind | LOCK_CONTENDED, clock_now() + LOCK_RECHECK);
+		lock_sleep(lock, kind);
 	if (kind)
 		race_acquire(lock);
 }

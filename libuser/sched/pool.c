@@ -37,15 +37,27 @@ static void *pool_main(void *arg);
 /*
  * Under the lock: starts a thread if @jobs are more than the threads. A thread that has run its
  * job counts as free even before it is back, or a busy machine would keep growing the pool.
+ *
+ * A start is slow, and each worker that waited for it would be taken over by a spare that then
+ * waited too. So this drops the lock meanwhile, except for the first thread: until that exists,
+ * nobody can tell whether a job would ever run.
  */
 static int grow(struct pool *pool, size_t jobs)
 {
 	pthread_t thread;
 	int err;
 
-	if (jobs <= pool->threads || pool->threads == pool->max_threads)
+	if (jobs <= pool->threads || pool->threads + pool->starting == pool->max_threads)
 		return 0;
-	err = thread_start(&thread, pool_main, pool);
+	if (pool->threads) {
+		pool->starting++;
+		lock_release(&pool->lock);
+		err = thread_start(&thread, pool_main, pool);
+		lock_acquire(&pool->lock);
+		pool->starting--;
+	} else {
+		err = thread_start(&thread, pool_main, pool);
+	}
 	pool->threads += !err;
 	return err;
 }
@@ -57,7 +69,7 @@ static struct pool_job *await_job(struct pool *pool)
 	bool expired = false;
 
 	while (list_empty(&pool->jobs)) {
-		if (expired || pool->closing)
+		if ((expired && !pool->starting) || pool->closing)
 			return NULL;
 		expired = wait_on(pool->idle.next, &pool->lock, thread_retires_at(POOL_LINGER));
 		lock_acquire(&pool->lock);
@@ -110,13 +122,15 @@ int pool_submit(struct pool *pool, struct pool_job *job)
 	int err;
 
 	lock_acquire(&pool->lock);
-	idle = wait_claim_first(&pool->idle, 0);
+	pool->unfinished++;
 	err = grow(pool, atomic_load(&pool->to_run) + 1);
+	idle = wait_claim_first(&pool->idle, 0);
 	if (pool->threads) {
 		list_add_tail(&job->link, &pool->jobs);
-		pool->unfinished++;
 		job->behind = atomic_fetch_add(&pool->to_run, 1) >= pool->threads;
 		err = 0;
+	} else {
+		job_finished(pool);
 	}
 	lock_release(&pool->lock);
 	if (idle)

@@ -27,6 +27,7 @@ struct pool {
 	size_t unfinished;
 	_Atomic size_t to_run; /* of those, the ones whose run() has yet to return */
 	uint32_t threads, max_threads;
+	uint32_t starting; /* threads that are not yet counted; none retires meanwhile */
 	bool closing;
 	bool has_retired;
 	pthread_t retired; /* the last thread to end; it joins the one before */

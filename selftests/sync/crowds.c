@@ -2,6 +2,7 @@
 /* Runs: host */
 /* One call that wakes or visits very many tasks holds up nobody else. */
 #include <pthread.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "sched/carrier.h"
@@ -240,6 +241,34 @@ TASK_TEST(a_slow_spawn_does_not_lock_its_group, .workers = 1, .flags = UNDISTURB
 	pthread_join(thread, NULL);
 	csl_group_destroy(group);
 	EXPECT_EQ(1, (long)woken);
+}
+
+static void *count_sleeps_for(void *lock)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	lock_acquire(lock);
+	getrusage(RUSAGE_THREAD, &after);
+	lock_release(lock);
+	return (void *)(after.ru_nvcsw - before.ru_nvcsw);
+}
+
+/* Otherwise a crowd of waiters would take the CPU from a holder that is short of it already. */
+TEST(a_long_wait_for_a_lock_takes_few_wake_ups)
+{
+	struct lock lock = { 0 };
+	pthread_t thread;
+	void *sleeps;
+
+	lock_acquire(&lock);
+	MUST(-pthread_create(&thread, NULL, count_sleeps_for, &lock));
+	while (!(lock.state & LOCK_CONTENDED))
+		usleep(1000);
+	usleep(200000);
+	lock_release(&lock);
+	pthread_join(thread, &sleeps);
+	EXPECT_GE(40 * slowdown, (long)sleeps);
 }
 
 #define RACERS 500
