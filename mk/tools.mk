@@ -57,6 +57,9 @@ $(O)/selftests/tools/other_abi: $(TOOL_OBJS)
 $(O)/selftests/tools/other_abi: private override LDLIBS += $(O)/obj/internal.a \
 	$(call pkg-libs,$(LIB_PKGS))
 
+$(O)/selftests/tools/caps: $(call objects,$(addprefix tools/cpuslice/,family.c grid.c places.c \
+	printable.c recording.c))
+
 .PHONY: test-tools
 test-tools:
 	@scripts/install-packages.sh build guest test zsh

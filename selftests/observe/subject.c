@@ -109,6 +109,15 @@ static __attribute__((noinline)) void *block_often(void *length)
 	return NULL;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static __attribute__((noinline)) void *block_deep_down(void *depth)
+{
+	depth = depth ? block_deep_down((void *)((uintptr_t)depth - 1)) :
+			block_often((void *)2000000);
+	__asm__ __volatile__("" : "+r"(depth)); /* so that it is no tail call */
+	return depth;
+}
+
 static void *tick_often(void *unused)
 {
 	while (!nap(CSL_MS))
@@ -200,6 +209,8 @@ static void *subject_main(void *way)
 		spawn_named(tick_often, NULL, "ticker", NULL);
 	if (!strcmp(way, "block") || !strcmp(way, "dropped"))
 		spawn_named(block_often, (void *)2000000, NULL, NULL);
+	if (!strcmp(way, "deep"))
+		spawn_named(block_deep_down, (void *)100, NULL, NULL);
 #ifdef __x86_64__
 	if (!strcmp(way, "plt") || !strcmp(way, "epilogue"))
 		spawn_named(spin_often, way, NULL, NULL);

@@ -82,6 +82,12 @@ stalls_names_a_blocked_task_and_its_line() {
 	calls_from block block_often
 }
 
+stalls_shows_the_innermost_48_frames() {
+	subject deep
+	first_stall blocked
+	holds .frames=48 .frames.47.function=block_deep_down
+}
+
 stalls_says_why_there_is_no_stack() {
 	subject unaided
 	first_stall computing
@@ -242,7 +248,7 @@ a_bad_file_is_named() {
 
 for name in top_shows_workers_classes_and_tasks top_has_a_live_screen \
 	stalls_names_a_computing_task_and_its_line stalls_names_a_blocked_task_and_its_line \
-	stalls_says_why_there_is_no_stack stalls_ranks_places_by_delay \
+	stalls_shows_the_innermost_48_frames stalls_says_why_there_is_no_stack stalls_ranks_places_by_delay \
 	trace_has_runs_stalls_and_take_overs trace_has_arrows_and_why_runs_ended lost_events_are_counted \
 	a_stopped_or_killed_tool_holds_nobody_up a_process_that_ends_leaves_what_was_recorded \
 	what_cannot_be_read_is_named a_program_saves_its_flight_recorder a_recording_of_version_1_opens \

@@ -66,4 +66,39 @@ TEST(reports_past_4096_are_dropped_and_counted)
 	EXPECT_EQ(4096, atomic_load(&delivered));
 }
 
+#define CXX_RUNTIME(number)                       \
+	static void *cxx_runtime##number(void)    \
+	{                                         \
+		static __thread void *globals[2]; \
+                                                  \
+		return globals;                   \
+	}
+
+CXX_RUNTIME(1)
+CXX_RUNTIME(2)
+CXX_RUNTIME(3)
+CXX_RUNTIME(4)
+CXX_RUNTIME(5)
+CXX_RUNTIME(6)
+CXX_RUNTIME(7)
+CXX_RUNTIME(8)
+CXX_RUNTIME(9)
+
+TEST(a_ninth_cxx_runtime_is_refused)
+{
+	void *(*const known[])(void) = { cxx_runtime1, cxx_runtime2, cxx_runtime3, cxx_runtime4,
+					 cxx_runtime5, cxx_runtime6, cxx_runtime7, cxx_runtime8 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		EXPECT_EQ(0, csl_cxx_register(known[i]));
+	EXPECT_EQ(-ENOSPC, csl_cxx_register(cxx_runtime9));
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		EXPECT_EQ(0, csl_cxx_register(known[i]));
+}
+
+TEST(a_class_takes_at_most_44_kib_on_a_worker)
+{
+	EXPECT_GE(44 * 1024, sizeof(struct lane));
+}
+
 TEST_HARNESS_MAIN

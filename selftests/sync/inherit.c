@@ -265,6 +265,47 @@ TASK_TEST(the_heavier_class_is_lent_and_never_the_lighter, .workers = 1, .flags 
 	csl_class_release(heavy);
 }
 
+static struct any_lock four[4];
+
+static void *hold_four(void *holder)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(four); i++)
+		MUST(take(four[i], CSL_NEVER));
+	while (step(holder))
+		;
+	for (size_t i = 0; i < ARRAY_SIZE(four); i++)
+		let_go(four[i]);
+	return NULL;
+}
+
+TASK_TEST(a_holder_keeps_the_three_most_urgent_loans, .workers = 1, .flags = UNDISTURBED)
+{
+	struct csl_class *classes[ARRAY_SIZE(four)];
+	struct csl_task *waiters[ARRAY_SIZE(four)];
+	struct holder holder = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(four); i++) {
+		four[i] = new_mutex();
+		classes[i] = CLASS(.weight = 200 + 100 * i);
+	}
+	holder.task = start(hold_four, &holder);
+	MUST(EVENTUALLY(holder.steps) - 1);
+	for (size_t i = 0; i < ARRAY_SIZE(four); i++) {
+		waiters[i] = start_in(classes[i], take_and_let_go, &four[i]);
+		EXPECT_TRUE(EVENTUALLY(holder.runs_as == classes[i]));
+	}
+	for (size_t i = ARRAY_SIZE(four); --i;) {
+		EXPECT_EQ(-ECANCELED, cancel_and_finish(waiters[i]));
+		EXPECT_TRUE(EVENTUALLY(holder.runs_as == (i > 1 ? classes[i - 1] : NULL)));
+	}
+	cancel_and_finish(holder.task);
+	EXPECT_EQ(0, finish(waiters[0]));
+	for (size_t i = 0; i < ARRAY_SIZE(four); i++) {
+		destroy(four[i]);
+		csl_class_release(classes[i]);
+	}
+}
+
 static struct any_lock ring[3];
 static atomic_uint ring_holders;
 
