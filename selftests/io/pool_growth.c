@@ -2,28 +2,11 @@
 /* Runs: host */
 /* The blocking pool grows as far as the system allows, and shrinks again. */
 #include <pthread.h>
-#include <semaphore.h>
 
-#include "common.h"
+#include "held_job.h"
 
 #define CROWD 2000
 #define FEW 20
-
-static sem_t go;
-static atomic_int started;
-
-static void *held_job(void *arg)
-{
-	started++;
-	while (sem_wait(&go))
-		;
-	return arg;
-}
-
-static void *run_held_job(void *arg)
-{
-	return (void *)(long)csl_blocking(held_job, NULL, NULL);
-}
 
 /* Gives the number of jobs that failed. */
 static int release_all(struct csl_task **tasks, int count)

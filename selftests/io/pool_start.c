@@ -2,9 +2,8 @@
 /* Runs: host */
 /* While one task starts a thread for the blocking pool, which can take long, the pool works on. */
 #include <pthread.h>
-#include <semaphore.h>
 
-#include "common.h"
+#include "held_job.h"
 
 enum gate {
 	GATE_OPEN,
@@ -14,8 +13,7 @@ enum gate {
 };
 
 static _Atomic enum gate gate;
-static sem_t go;
-static atomic_int started, threads_asked_for;
+static atomic_int threads_asked_for;
 
 typeof(pthread_create) __real_pthread_create, __wrap_pthread_create;
 
@@ -34,19 +32,6 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 		refused = atomic_exchange(&gate, GATE_OPEN) == GATE_REFUSING;
 	}
 	return refused ? EAGAIN : __real_pthread_create(thread, attr, fn, arg);
-}
-
-static void *held_job(void *arg)
-{
-	started++;
-	while (sem_wait(&go))
-		;
-	return arg;
-}
-
-static void *run_held_job(void *arg)
-{
-	return (void *)(long)csl_blocking(held_job, NULL, NULL);
 }
 
 static void *try_job_once(void *arg)
