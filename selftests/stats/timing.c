@@ -143,13 +143,22 @@ TASK_TEST(time_that_the_kernel_took_counts_as_queued, ONE_WORKER)
 	EXPECT_NEAR(0, after.run_ns - before.run_ns, 300 * CSL_US);
 }
 
+/* Gives how late it woke. */
 static void *sleep_until(void *due)
 {
 	csl_sleep_until(*(int64_t *)due);
-	return NULL;
+	return (void *)(csl_now() - *(int64_t *)due);
 }
 
-/* Each delay is in the middle of its bucket. */
+static int64_t own_queueing(void)
+{
+	struct csl_task_times times = { 0 };
+
+	MUST(csl_get_times(&times));
+	return times.queued_ns;
+}
+
+/* Each delay aims at the middle of its bucket. A kernel thread may hold up both tasks as the stall ends. */
 TASK_TEST(a_delay_lands_in_its_bucket, ONE_WORKER)
 {
 	for (int bucket = 10; bucket < CSL_DELAY_BUCKETS; bucket++) {
@@ -157,14 +166,19 @@ TASK_TEST(a_delay_lands_in_its_bucket, ONE_WORKER)
 		int64_t due = csl_now() + CSL_MS;
 		struct csl_task *sleeper = start(sleep_until, &due);
 		struct csl_worker_stats before, after;
+		int64_t late, own;
 
 		nap(100 * CSL_US);
+		own = own_queueing();
 		before = stats_now();
 		stall_for(BLOCKS, due + delay - csl_now());
-		finish(sleeper);
+		late = finish(sleeper);
 		after = stats_now();
+		own = own_queueing() - own;
 		EXPECT_EQ(before.delay[bucket] + 1, after.delay[bucket]);
-		EXPECT_NEAR(delay, after.delay_sum_ns - before.delay_sum_ns, 200 * CSL_US);
+		/* What this task lost while it read the statistics is in @own, and not yet in the sum. */
+		EXPECT_NEAR(late + own / 2, after.delay_sum_ns - before.delay_sum_ns,
+			    own / 2 + 200 * CSL_US);
 	}
 }
 
