@@ -25,15 +25,22 @@ static enum csl_stall_cause cause_of(const struct rescue_thread *thread, int64_t
 	return thread->stall.asleep_ns ? CSL_STALL_BLOCKED : CSL_STALL_PREEMPTED;
 }
 
-static const void *address_of(const struct rescue_thread *thread, enum csl_stall_cause cause)
+/* Where the stop signal last found the thread in this stall, or 0. */
+static uintptr_t last_stop(const struct rescue_thread *thread)
 {
 	const struct turn *turn = &thread->carrier.turn;
-	const struct stall *stall = &thread->stall;
-	uintptr_t running_at = stall->running_at, best;
 
-	if (!running_at && load_relaxed(&turn->address_stamp) == load_relaxed(&stall->stamp))
-		running_at = load_relaxed(&turn->address);
-	best = cause == CSL_STALL_COMPUTING ? running_at : stall->stopped_at;
+	if (load_relaxed(&turn->address_stamp) != load_relaxed(&thread->stall.stamp))
+		return 0;
+	return load_relaxed(&turn->address);
+}
+
+static const void *address_of(const struct rescue_thread *thread, enum csl_stall_cause cause)
+{
+	const struct stall *stall = &thread->stall;
+	const uintptr_t running_at = stall->running_at ?: last_stop(thread);
+	const uintptr_t best = cause == CSL_STALL_COMPUTING ? running_at : stall->stopped_at;
+
 	return (const void *)(best ? best : running_at | stall->stopped_at);
 }
 
@@ -124,6 +131,8 @@ int64_t report_progress(struct rescue_thread *thread, int64_t now)
 	if (now < report_at)
 		return proxy_is_asleep(&thread->carrier.turn.proxy) ? sample_at :
 								      min64(sample_at, report_at);
+	/* The module's sample is older, and may have fallen in the stop signal's handler. */
+	stall_locate(&thread->stall, last_stop(thread) ?: thread->stall.running_at, false);
 	report_current(thread, now);
 	return sample_at;
 }

@@ -21,6 +21,8 @@ static int find_culprit(const struct csl_task_info *task, void *id)
 /* The culprit stays until it is named, as an endless loop would. Gives the report of its end. */
 static const struct csl_stall *name_culprit(struct __test_metadata *_metadata, enum vice vice)
 {
+	/* Valgrind gets no stop signal, which is what finds a loop without the module. */
+	const bool gets_stopped = vice == SPINS && !(sanitizers & SANITIZER_MEMCHECK);
 	const struct csl_stall *first, *last;
 	struct culprit culprit;
 	uint64_t id;
@@ -29,6 +31,9 @@ static const struct csl_stall *name_culprit(struct __test_metadata *_metadata, e
 	spawn_culprit(&culprit);
 	first = await_report("culprit", true, false);
 	EXPECT_EQ(1, csl_stats_tasks(csl_runtime_current(), find_culprit, &id));
+	/* That signal waits for a kernel tick, which a thread with a part of a CPU may keep missing. */
+	if (gets_stopped)
+		EXPECT_TRUE(EVENTUALLY(load_relaxed(&culprit.task->carrier)->turn.address));
 	culprit_finish(&culprit);
 	last = await_report("culprit", true, true);
 
@@ -41,9 +46,7 @@ static const struct csl_stall *name_culprit(struct __test_metadata *_metadata, e
 	EXPECT_TRUE(last->rescued);
 	EXPECT_LE(50 * CSL_MS, first->wall_ns);
 	EXPECT_LT(first->wall_ns, last->wall_ns);
-	/* Valgrind gets no stop signal, which is what finds a loop without the module. */
-	EXPECT_EQ(on_module() || (vice == SPINS && !(sanitizers & SANITIZER_MEMCHECK)),
-		  !!last->address);
+	EXPECT_EQ(on_module() || gets_stopped, !!last->address);
 	return last;
 }
 

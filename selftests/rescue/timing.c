@@ -73,6 +73,27 @@ TEST(a_loop)
 	EXPECT_TRUE(lies_in(stall->address, planted_start, planted_stop));
 }
 
+static void *spin_elsewhere_first(void *culprit)
+{
+	stall_for(SPINS, THRESHOLD / 2);
+	return culprit_main(culprit);
+}
+
+/* The module's one sample comes early, and may even fall in the handler of the stop signal. */
+TASK_TEST(the_place_is_where_it_was_last_stopped, .workers = 1, .on_stall = log_stall)
+{
+	struct culprit culprit;
+
+	culprit_init(&culprit, SPINS);
+	MUST(csl_spawn(&culprit.task, spin_elsewhere_first, &culprit,
+		       TASK_OPTS(.name = "culprit")));
+	await_report("culprit", true, false);
+	culprit_finish(&culprit);
+	for (int ended = 0; ended < 2; ended++)
+		EXPECT_TRUE(lies_in(await_report("culprit", true, ended)->address, planted_start,
+				    planted_stop));
+}
+
 TEST(a_blocking_call)
 {
 	const struct csl_stall *stall = time_report(_metadata, BLOCKS);
