@@ -78,8 +78,8 @@ TASK_TEST(a_stuck_holder_takes_its_turns_in_its_waiters_class, .workers = 1,
 	EXPECT_TRUE(EVENTUALLY(holders_proxy->cls == heavy));
 	may_unlock = true;
 	finish(waiter);
+	hogs_stop(&rival, 1); /* beside it, the holder waits a hundred times what it has used */
 	finish(holder);
-	hogs_stop(&rival, 1);
 	csl_mutex_destroy(mutex);
 	csl_class_release(low);
 	csl_class_release(heavy);

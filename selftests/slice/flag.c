@@ -274,6 +274,9 @@ TEST(an_alarm_is_replaced_or_stopped)
 		ASSERT_EQ(0, csl_slice_alarm(later[i]));
 		replaced_early = csl_now() < deadline;
 		EXPECT_TRUE(!spin_for(QUIET) || !replaced_early);
+		/* One that did fire may be with a helper that has yet to get a CPU. */
+		csl_slice_detach();
+		ASSERT_EQ(0, attach(CSL_SLICE_MAX));
 	}
 	ASSERT_EQ(0, csl_slice_alarm(csl_now() + CSL_MS));
 	EXPECT_EQ(CSL_READY, next_reasons());
