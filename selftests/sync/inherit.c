@@ -278,6 +278,13 @@ static void *hold_four(void *holder)
 	return NULL;
 }
 
+/* Size ranks before weight, and a yield makes the waiters' sizes equal however slowly they start. */
+static void *take_as_long_work(void *lock)
+{
+	csl_yield();
+	return take_and_let_go(lock);
+}
+
 TASK_TEST(a_holder_keeps_the_three_most_urgent_loans, .workers = 1, .flags = UNDISTURBED)
 {
 	struct csl_class *classes[ARRAY_SIZE(four)];
@@ -291,7 +298,7 @@ TASK_TEST(a_holder_keeps_the_three_most_urgent_loans, .workers = 1, .flags = UND
 	holder.task = start(hold_four, &holder);
 	MUST(EVENTUALLY(holder.steps) - 1);
 	for (size_t i = 0; i < ARRAY_SIZE(four); i++) {
-		waiters[i] = start_in(classes[i], take_and_let_go, &four[i]);
+		waiters[i] = start_in(classes[i], take_as_long_work, &four[i]);
 		EXPECT_TRUE(EVENTUALLY(holder.runs_as == classes[i]));
 	}
 	for (size_t i = ARRAY_SIZE(four); --i;) {
