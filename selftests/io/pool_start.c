@@ -15,20 +15,27 @@ enum gate {
 static _Atomic enum gate gate;
 static atomic_int threads_asked_for;
 
+/* Keeps its thread, so that no other task can start on the caller's worker. */
+static void block_while(enum gate state)
+{
+	const int64_t deadline = PATIENCE;
+
+	while (gate == state) {
+		MUST(deadline - csl_now());
+		usleep(1000);
+	}
+}
+
 typeof(pthread_create) __real_pthread_create, __wrap_pthread_create;
 
 int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*fn)(void *),
 			  void *arg)
 {
-	const int64_t give_up = PATIENCE;
 	bool refused = false;
 
 	threads_asked_for++;
 	if (atomic_compare_exchange_strong(&gate, &(enum gate){ GATE_ARMED }, GATE_WAITING)) {
-		while (gate == GATE_WAITING) {
-			MUST(give_up - csl_now());
-			usleep(1000);
-		}
+		block_while(GATE_WAITING);
 		refused = atomic_exchange(&gate, GATE_OPEN) == GATE_REFUSING;
 	}
 	return refused ? EAGAIN : __real_pthread_create(thread, attr, fn, arg);
@@ -42,18 +49,13 @@ static void *try_job_once(void *arg)
 /* The pool's one thread is busy, and @fn is in the midst of starting a second, on the other worker. */
 static void begin_slow_start(struct csl_task *tasks[2], csl_fn fn)
 {
-	const int64_t deadline = PATIENCE;
-
 	sem_init(&go, 0, 0);
 	tasks[0] = start(run_held_job, NULL);
 	MUST(EVENTUALLY(started == 1) - 1);
 	threads_asked_for = 0;
 	gate = GATE_ARMED;
 	tasks[1] = start(fn, NULL);
-	while (gate != GATE_WAITING) {
-		MUST(deadline - csl_now());
-		usleep(1000);
-	}
+	block_while(GATE_ARMED);
 }
 
 TASK_TEST(another_job_does_not_wait_for_the_start, .workers = 2, .flags = UNDISTURBED)
@@ -95,6 +97,21 @@ TASK_TEST(a_job_whose_thread_is_refused_keeps_its_deadline, .workers = 2, .flags
 	sem_post(&go);
 	EXPECT_EQ(0, finish(tasks[0]));
 	EXPECT_EQ(0, finish(later));
+}
+
+/* An idle thread retires after a second. Had this one, the refusal would leave the job with none. */
+TASK_TEST(the_last_thread_stays_until_the_start_is_over, .workers = 2, .flags = UNDISTURBED)
+{
+	struct csl_task *tasks[2];
+
+	begin_slow_start(tasks, run_held_job);
+	sem_post(&go);
+	EXPECT_EQ(0, finish(tasks[0]));
+	nap(1500 * CSL_MS);
+	sem_post(&go);
+	gate = GATE_REFUSING;
+	EXPECT_EQ(0, finish(tasks[1]));
+	EXPECT_EQ(2, (int)started);
 }
 
 TEST_HARNESS_MAIN
