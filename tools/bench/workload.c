@@ -14,12 +14,16 @@
 	"echo+busy=" tasks "+check=2ms,echo+busy=" tasks "+check=20ms,echo+busy=" tasks \
 	"+check=never,echo+busy=" tasks "+sleep=1ms,"
 #define SATURATED_SCENES "300us+clients=20+safepoints=no,2ms+clients=20+safepoints=no"
-#define UNCOOPERATIVE_SCENES BESIDE("8") BESIDE("200") "echo+after=5ms+every=40," SATURATED_SCENES
+#define UNCHECKED_SCENES                                                      \
+	"300us+busy=64+safepoints=no,300us+busy=8+check=never+safepoints=no," \
+	"3ms+busy=8+check=never+safepoints=no,"
+#define UNCOOPERATIVE_SCENES \
+	BESIDE("8") BESIDE("200") "echo+after=5ms+every=40," UNCHECKED_SCENES SATURATED_SCENES
 
 #define CLASS_CASES \
 	"busy,busy-2,tiny,tiny-2,coarse,coarse-2,endless,endless-2,pool,pool-2,idle,alone,high,mutex"
 
-/* The shares of time bring a full run with every peer to about eighteen minutes on two CPUs. */
+/* The shares of time bring a full run with every peer to about half an hour on two CPUs. */
 const struct workload workloads[WORKLOADS] = {
 	{ "check", "A loop's turn with each kind of check, through the shared library",
 	  &method_check, KIND_OURS | KIND_CRATE, 10, "check",
