@@ -74,11 +74,29 @@ __asm__(".pushsection .text\n"
 	"	jnz 1b\n"
 	"	ret\n"
 	"	.cfi_endproc\n"
+	/* Its frame is found by rbx, as that of the dynamic linker's resolver is. */
 	"spin_in_epilogue:\n"
 	"	.cfi_startproc\n"
-	"	push %rbp\n"
+	"	push %rbx\n"
 	"	.cfi_def_cfa_offset 16\n"
+	"	.cfi_offset %rbx, -16\n"
+	"	mov %rsp, %rbx\n"
+	"	.cfi_def_cfa_register %rbx\n"
+	"	and $-64, %rsp\n"
+	"	call pop_and_spin\n"
+	"	mov %rbx, %rsp\n"
+	"	pop %rbx\n"
+	"	.cfi_def_cfa %rsp, 8\n"
+	"	ret\n"
+	"	.cfi_endproc\n"
+	"pop_and_spin:\n"
+	"	.cfi_startproc\n"
+	"	push %rbp\n"
+	"	push %rbx\n"
+	"	.cfi_def_cfa_offset 24\n"
 	"	.cfi_offset %rbp, -16\n"
+	"	.cfi_offset %rbx, -24\n"
+	"	pop %rbx\n"
 	"	pop %rbp\n"
 	"	.cfi_def_cfa_offset 8\n"
 	"1:	dec %rdi\n"
@@ -90,7 +108,7 @@ __asm__(".pushsection .text\n"
 /* To ask for the frame's address makes it keep a frame pointer. */
 static __attribute__((noinline)) void spin(void (*where)(uint64_t count))
 {
-	where(1000000000);
+	where(1000000000); /* planted: where */
 	__asm__ __volatile__("" : : "r"(__builtin_frame_address(0)));
 }
 

@@ -72,6 +72,7 @@ stalls_names_a_computing_task_and_its_line() {
 stalls_unwinds_from() {
 	subject "$1"
 	first_stall computing
+	calls_from where spin
 	calls_from spin spin_often
 }
 

@@ -13,10 +13,8 @@
 
 #if defined(__x86_64__)
 #define GENERAL_REGS 16
-#define DWARF_FP 6
 #define DWARF_SP 7
 #define DWARF_IP 16
-#define RED_ZONE 128
 #elif defined(__aarch64__)
 #define GENERAL_REGS 32
 #define DWARF_SP 31
@@ -84,13 +82,18 @@ static pid_t next_thread(Dwfl *dwfl, void *arg, void **thread_arg)
 	return unwinder->tid;
 }
 
+static Dwarf_Word register_value(const struct capture *capture, Dwarf_Word number)
+{
+	return number == DWARF_SP ? capture->sp : capture->registers[number];
+}
+
 static bool set_registers(Dwfl_Thread *thread, void *arg)
 {
 	const struct capture *capture = ((const struct unwinder *)arg)->capture;
 	Dwarf_Word regs[GENERAL_REGS];
 
-	memcpy(regs, capture->registers, sizeof(regs));
-	regs[DWARF_SP] = capture->sp;
+	for (int i = 0; i < GENERAL_REGS; i++)
+		regs[i] = register_value(capture, i);
 	dwfl_thread_state_register_pc(thread, capture->ip);
 #ifdef __x86_64__
 	/* The rule for a PLT reads it as a register. */
@@ -100,23 +103,66 @@ static bool set_registers(Dwfl_Thread *thread, void *arg)
 	return dwfl_thread_state_registers(thread, 0, GENERAL_REGS, regs);
 }
 
+/* From .eh_frame or else .debug_frame, as libdw's unwinder takes them. The caller frees the result. */
+static Dwarf_Frame *rules_at(Dwfl_Module *module, Dwarf_Addr pc)
+{
+	Dwarf_Addr bias = 0;
+	Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
+	Dwarf_Frame *frame;
+
+	if (!dwarf_cfi_addrframe(table, pc - bias, &frame))
+		return frame;
+	table = dwfl_module_dwarf_cfi(module, &bias);
+	return dwarf_cfi_addrframe(table, pc - bias, &frame) ? NULL : frame;
+}
+
+/* The register that the rules of the innermost @frame keep at @address, or -1. */
+static int register_saved_at(Dwarf_Frame *frame, const struct capture *capture, Dwarf_Addr address)
+{
+	Dwarf_Op storage[3], *ops;
+	Dwarf_Addr cfa;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &ops, &count) || count != 1 || ops[0].atom != DW_OP_bregx ||
+	    ops[0].number >= GENERAL_REGS)
+		return -1;
+	cfa = register_value(capture, ops[0].number) + ops[0].number2;
+	for (int i = 0; i < GENERAL_REGS; i++) {
+		if (!dwarf_frame_register(frame, i, storage, &ops, &count) && count == 2 &&
+		    ops[0].atom == DW_OP_call_frame_cfa && ops[1].atom == DW_OP_plus_uconst &&
+		    cfa + ops[1].number == address)
+			return i;
+	}
+	return -1;
+}
+
+/*
+ * In an epilogue, the rules still point to the slots of popped registers, which no capture has.
+ * The registers have those values again.
+ */
+static bool read_popped(Dwfl *dwfl, const struct capture *capture, Dwarf_Addr address,
+			Dwarf_Word *word)
+{
+	Dwarf_Frame *frame = rules_at(dwfl_addrmodule(dwfl, capture->ip), capture->ip);
+	int number;
+
+	if (!frame)
+		return false;
+	number = register_saved_at(frame, capture, address);
+	free(frame);
+	if (number >= 0)
+		*word = register_value(capture, number);
+	return number >= 0;
+}
+
 static bool read_stack(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *arg)
 {
 	struct unwinder *unwinder = arg;
 	const struct capture *capture = unwinder->capture;
 	uint64_t offset = address - capture->sp;
 
-	(void)dwfl;
-#ifdef __x86_64__
-	/*
-	 * In an epilogue, the rules still point to the slots of popped registers, which no capture has.
-	 * The registers have those values again, and the frame pointer is the one that callers need.
-	 */
-	if (address < capture->sp && capture->sp - address <= RED_ZONE) {
-		*word = capture->registers[DWARF_FP];
-		return true;
-	}
-#endif
+	if (address < capture->sp)
+		return read_popped(dwfl, capture, address, word);
 	if (offset >= capture->size || offset + sizeof(*word) > capture->size)
 		return false;
 	if (offset + sizeof(*word) > unwinder->usable) {
