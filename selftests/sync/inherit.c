@@ -224,6 +224,36 @@ TASK_TEST(a_chain_passes_a_class_on_and_gives_it_back, WALLED)
 	csl_class_release(high);
 }
 
+/* The start of the wait is its first change, so the 32nd fall is the 65th. */
+TASK_TEST(a_wait_passes_on_64_changes_and_then_no_fall, .workers = 1, .flags = UNDISTURBED)
+{
+	struct csl_class *heavy = CLASS(.weight = 200);
+	struct any_lock locks[] = { new_mutex(), new_mutex() };
+	struct holder chain[] = { { .holds = locks[0] }, { .holds = locks[1], .wants = locks[0] } };
+
+	holder_start(&chain[0], NULL);
+	holder_start(&chain[1], NULL);
+	MUST(EVENTUALLY(chain[1].task->waiter.state & WAIT_PARKED) - 1);
+	for (int fall = 1; fall <= 32; fall++) {
+		struct csl_task *waiter = start_in(heavy, take_and_let_go, &locks[1]);
+
+		EXPECT_TRUE(EVENTUALLY(chain[0].runs_as == heavy));
+		EXPECT_EQ(-ECANCELED, cancel_and_finish(waiter));
+		if (fall < 32)
+			MUST(EVENTUALLY(!chain[0].runs_as) - 1);
+	}
+	for (int i = 0; i < 10; i++) {
+		const uint64_t steps = chain[0].steps;
+
+		MUST(EVENTUALLY(chain[0].steps > steps) - 1);
+	}
+	EXPECT_EQ(heavy, atomic_load(&chain[0].runs_as));
+	holders_stop(chain, ARRAY_SIZE(chain));
+	destroy(locks[0]);
+	destroy(locks[1]);
+	csl_class_release(heavy);
+}
+
 TASK_TEST(a_timeout_gives_the_place_back, WALLED)
 {
 	struct holder holder = { .holds = new_mutex() };
