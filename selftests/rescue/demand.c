@@ -274,7 +274,11 @@ static void *send_and_stick(void *lead)
 /* Each stall comes after a quiet time, at another phase of the kernel's tick. */
 static void *sweep(void *spares_outrank)
 {
-	if (spares_outrank)
+	/*
+	 * On a debug kernel a system call outlasts rescue_ns. A real-time spare would then never get to
+	 * sleep, or be given the loop, and keep the only CPU.
+	 */
+	if (spares_outrank && slowdown == 1)
 		monitor_outranks_rival();
 	MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, fds));
 	MUST(csl_spawn(NULL, receive, NULL, NULL));
