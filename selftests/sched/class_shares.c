@@ -2,11 +2,13 @@
 /* Runs: icount:module icount:uring */
 /* What classes get of one real worker, where time is exact. selftests/policy has more workers. */
 #include "classes.h"
+#include "rescue/rival.h"
 
 #define ALONE .workers = 1, .flags = CSL_RUNTIME_NO_STALL_REPORTS
 #define OTHERS 12
 
-static struct hog first[2], second[OTHERS];
+static struct hog first[OTHERS / 2], second[OTHERS];
+static int firsts = 2;
 static atomic_bool stopped;
 
 static void chunks(struct hog *hog, int count)
@@ -60,13 +62,22 @@ static void *one_pool_job(void *hog)
 /* The first class's part of the work in the next @length, in percent. */
 static uint64_t share_of_first(int64_t length)
 {
-	uint64_t ours = -hogs_chunks(first, ARRAY_SIZE(first));
+	uint64_t ours = -hogs_chunks(first, firsts);
 	uint64_t theirs = -hogs_chunks(second, OTHERS);
 
 	nap(length);
-	ours += hogs_chunks(first, ARRAY_SIZE(first));
+	ours += hogs_chunks(first, firsts);
 	theirs += hogs_chunks(second, OTHERS);
 	return (200 * ours / (ours + theirs) + 1) / 2;
+}
+
+/* A dozen spawns in a row are a stall in this guest, and to watch for the next one costs 3%. */
+static void start_without_a_stall(struct csl_class *cls, struct hog *hogs, int count)
+{
+	for (int i = 0; i < count; i++) {
+		MUST(csl_safepoint());
+		hogs_start_in(cls, hog_main, &hogs[i], 1);
+	}
 }
 
 /* The classes go with the runtime's last task. The first stays valid until then. */
@@ -74,7 +85,10 @@ static struct csl_class *start_both(csl_fn second_fn)
 {
 	struct csl_class *heavy = CLASS(.weight = 300), *light = CLASS(.weight = 100);
 
-	hogs_start_in(heavy, hog_main, first, ARRAY_SIZE(first));
+	/* Both of two tasks can lose their worker to a job, and CFS then prefers the pool's threads. */
+	if (second_fn == pool_jobs && kernel_has_cfs())
+		firsts = ARRAY_SIZE(first);
+	hogs_start_in(heavy, hog_main, first, firsts);
 	hogs_start_in(light, second_fn, second, OTHERS);
 	csl_class_release(light);
 	return heavy;
@@ -83,15 +97,18 @@ static struct csl_class *start_both(csl_fn second_fn)
 static void stop_both(struct csl_class *heavy)
 {
 	stopped = true;
-	hogs_stop(first, ARRAY_SIZE(first));
+	hogs_stop(first, firsts);
 	hogs_stop(second, OTHERS);
 	csl_class_release(heavy);
 }
 
 TASK_TEST(weights_hold_and_can_change, ALONE)
 {
-	struct csl_class *heavy = start_both(hog_main);
+	struct csl_class *heavy = CLASS(.weight = 300), *light = CLASS(.weight = 100);
 
+	start_without_a_stall(heavy, first, firsts);
+	start_without_a_stall(light, second, OTHERS);
+	csl_class_release(light);
 	nap(10 * CSL_MS);
 	EXPECT_GE(2, labs((long)share_of_first(50 * CSL_MS) - 75));
 	MUST(csl_class_set_weight(heavy, 25));
@@ -127,7 +144,7 @@ TASK_TEST(the_heavier_class_keeps_its_share_with_no_safepoints, ALONE)
 	int64_t ours, theirs;
 
 	hogs_start_in(NULL, hog_main, second, OTHERS);
-	hogs_start_in(heavy, no_safepoints, first, ARRAY_SIZE(first));
+	hogs_start_in(heavy, no_safepoints, first, firsts);
 	nap(40 * CSL_MS);
 	ours = -(int64_t)class_stats("heavy").cpu_ns;
 	theirs = -(int64_t)class_stats("default").cpu_ns;
@@ -139,27 +156,20 @@ TASK_TEST(the_heavier_class_keeps_its_share_with_no_safepoints, ALONE)
 	stop_both(heavy);
 }
 
-/* A dozen spawns in a row are a stall in this guest, and to watch for the next one costs 3%. */
-static void start_without_a_stall(struct csl_class *cls, struct hog *hogs, int count)
-{
-	for (int i = 0; i < count; i++) {
-		MUST(csl_safepoint());
-		hogs_start_in(cls, hog_main, &hogs[i], 1);
-	}
-	csl_class_release(cls);
-}
-
 TASK_TEST(an_idle_class_gets_a_hundredth_and_all_of_an_idle_worker, ALONE)
 {
+	struct csl_class *idle = CLASS(.priority = CSL_PRIORITY_IDLE), *busy = CLASS(.weight = 300);
 	uint64_t busy_rate, before;
 
-	start_without_a_stall(CLASS(.priority = CSL_PRIORITY_IDLE), second, OTHERS);
-	start_without_a_stall(CLASS(.weight = 300), first, ARRAY_SIZE(first));
+	start_without_a_stall(idle, second, OTHERS);
+	start_without_a_stall(busy, first, firsts);
+	csl_class_release(idle);
+	csl_class_release(busy);
 	nap(5 * CSL_MS);
-	before = hogs_chunks(first, ARRAY_SIZE(first));
+	before = hogs_chunks(first, firsts);
 	EXPECT_EQ(99, share_of_first(80 * CSL_MS));
-	busy_rate = (hogs_chunks(first, ARRAY_SIZE(first)) - before) / 80;
-	hogs_stop(first, ARRAY_SIZE(first));
+	busy_rate = (hogs_chunks(first, firsts) - before) / 80;
+	hogs_stop(first, firsts);
 	nap(OTHERS * CSL_MS); /* young tasks are slower in any class, for their checks tick */
 	before = hogs_chunks(second, OTHERS);
 	nap(20 * CSL_MS);
