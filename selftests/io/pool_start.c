@@ -106,10 +106,11 @@ TASK_TEST(the_last_thread_stays_until_the_start_is_over, .workers = 2, .flags = 
 
 	begin_slow_start(tasks, run_held_job);
 	sem_post(&go);
-	EXPECT_EQ(0, finish(tasks[0]));
 	nap(1500 * CSL_MS);
 	sem_post(&go);
 	gate = GATE_REFUSING;
+	/* No sooner: it may have been woken on the worker that the start holds up. */
+	EXPECT_EQ(0, finish(tasks[0]));
 	EXPECT_EQ(0, finish(tasks[1]));
 	EXPECT_EQ(2, (int)started);
 }
