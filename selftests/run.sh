@@ -86,7 +86,8 @@ judge() {
 		-f "$SRC/selftests/tap.awk" "$log")
 	# The debug kernel's checks make each system call and switch many times longer, so no time
 	# bound can hold there. A crash, a hang or a report still fails.
-	if ((bad)) && [[ $2 == icount*" debug" && -z $why ]]; then
+	if ((bad)) && [[ $2 == icount*" debug" && -z $why ]] &&
+		! grep -qE ': Test terminated (by timeout|unexpectedly)' "$log"; then
 		verdict=slow why="$bad not judged"
 		unjudged+=("$name $2: $why ($log)")
 		slow=$bad bad=0

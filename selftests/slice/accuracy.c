@@ -106,7 +106,7 @@ TEST(sleeping_uses_up_no_slice)
 	for (int i = 0; i < 5; i++) {
 		burn(100 * CSL_US);
 		nap(10 * CSL_MS);
-		EXPECT_EQ(0, take());
+		ASSERT_EQ(0, take()); /* or the expiry below would never come */
 	}
 	spin_to_expiry();
 	EXPECT_LE(llabs(cpu_now() - start - CSL_MS), TOLERANCE);
